@@ -27,11 +27,16 @@ def lying_in(robot: Robot, world: Worlds, pose_rad: ArrayLike) -> Worlds:
     return world
 
 
+def drawn_pose(robot: Robot, seed: int, draw: int) -> Worlds:
+    """A random world, with all joints anywhere in their ranges."""
+    pose_rad = np.random.default_rng((seed, draw)).uniform(*robot.joints.limits)
+    return lying_in(robot, draw_worlds(robot, 1, (seed, draw, 1)), pose_rad)
+
+
 def lying_poses(robot: Robot, seed: int, engine: str, max_tilt_rad: float) -> Iterator[tuple[Worlds, float]]:
-    """Random worlds with all joints anywhere in their ranges, and the tilt at which the robot settles."""
+    """Random poses in which the limp robot can lie, each with the tilt at which it settles."""
     for draw in count():
-        pose_rad = np.random.default_rng((seed, draw)).uniform(*robot.joints.limits)
-        world = lying_in(robot, draw_worlds(robot, 1, (seed, draw, 1)), pose_rad)
+        world = drawn_pose(robot, seed, draw)
         plant = Plant(robot, world, engine)
         for _ in range(round(LIMP_S / plant.step_s)):
             plant.step()

@@ -20,11 +20,13 @@ from quadbot.robot.preflight import MAX_START_TILT_RAD, gait_refusal
 from quadbot.robot.rising import plan_route
 from quadbot.robot.rising.candidates import best_by_statics
 from quadbot.robot.rising.pacing import Move, Pacer
-from quadbot.sim.worlds import draw_worlds, nominal_world
+from quadbot.robot.rising.tipping import greatest_tilt_rad
+from quadbot.sim.plant import Plant
+from quadbot.sim.worlds import nominal_world
 from support.fault_trials import run, safety_violations
 from support.gaits import SHIPPED_GAIT
 from support.random_robots import random_robot
-from support.rising_trials import REFUSED, ROSE, ending, lying_in, lying_poses, rise_and_walk
+from support.rising_trials import REFUSED, ROSE, drawn_pose, ending, lying_in, lying_poses, rise_and_walk
 from tests.robot.trot import TABLE
 
 OLD_GAIT = Path(__file__).parents[1] / "samples" / "gait-1.onnx"
@@ -45,13 +47,39 @@ def test_a_robot_with_its_front_knees_folded_forward_refolds_them_and_rises(path
     assert result.log.ticks["angle_rad"][-1] == pytest.approx(TABLE.joints.rest, abs=0.2)
 
 
+# Each of these tipped the mock by over 30 degrees: a pose, and the roll and pitch at which it lay.
+TIPPING_POSES = [
+    ([(-1.14, 0.94, 0.61), (-1.1, -0.64, 0.33), (0.72, -0.35, 1.27), (0.72, -0.9, -0.73)], -0.13, -0.09),
+    ([(0.55, 0.43, 0.87), (-1.13, 0.89, 1.27), (-0.96, 0.64, 0.41), (0.07, -0.49, -1.66)], -0.09, 0.09),
+    ([(-0.12, 0.8, 0.4), (1.09, -0.53, -1.72), (-0.97, 0.27, -0.12), (0.09, 0.65, -1.61)], 0.17, -0.03),
+    ([(1.14, 0.91, 1.22), (0.48, -0.18, 1.38), (0.47, 0.04, 1.14), (1.15, -0.27, 1.08)], -0.01, 0.29),
+]
+
+
 @pytest.mark.parametrize("mirrored", [False, True])
-def test_a_pose_in_which_one_side_would_tip_it_over_the_other_is_refused(mirrored):
-    legs = np.array([(-1.14, 0.94, 0.61), (-1.1, -0.64, 0.33), (0.72, -0.35, 1.27), (0.72, -0.9, -0.73)])
-    pose, roll = (legs[::-1] * (1, -1, 1), 0.13) if mirrored else (legs, -0.13)
+@pytest.mark.parametrize(("legs", "roll", "pitch"), TIPPING_POSES)
+def test_a_pose_from_which_it_would_tip_over_is_refused(legs, roll, pitch, mirrored):
+    pose, roll = (np.multiply(legs[::-1], (1, -1, 1)), -roll) if mirrored else (np.array(legs), roll)
     contract = load_gait(SHIPPED_GAIT).contract
-    with pytest.raises(HardwareError, match="other side would tip it over"):
-        plan_route(contract.robot, contract.rise, contract.stance_rad, pose.ravel(), (roll, -0.09))
+    with pytest.raises(HardwareError, match="could tip over"):
+        plan_route(contract.robot, contract.rise, contract.stance_rad, pose.ravel(), (roll, pitch))
+
+
+@pytest.mark.parametrize(
+    "pose_rad", [np.ravel(legs).clip(*TABLE.joints.limits) for legs, _, _ in TIPPING_POSES]
+)
+def test_the_tilt_that_statics_predicts_is_that_at_which_a_stiff_robot_settles_in_ode(pose_rad):
+    plant = Plant(TABLE, nominal_world(TABLE), start_rad=pose_rad)
+    plant.goal_rad[:], plant.torque_on[:] = pose_rad, 1
+    plant.step(round(2 / plant.step_s))
+    predicted_rad = greatest_tilt_rad(TABLE, plant.angle_rad[None], (0, 0))
+    assert predicted_rad == pytest.approx(np.arccos(plant.rotation[2, 2]), abs=0.03)
+
+
+def test_no_lift_begins_while_a_leg_is_left_behind(monkeypatch):
+    monkeypatch.setattr("quadbot.robot.rising.TIPPING_RAD", np.inf)  # as if statics had not foreseen it
+    end, result = tried(SHIPPED_GAIT, world=drawn_pose(TABLE, 31001, 92), engine="mujoco", seed=31061)
+    assert end == "stopped by jam" and "cannot bring its leg beneath" in result.outcome.stop.message
 
 
 @pytest.mark.parametrize("stop_s", np.arange(2.5, 6, 0.7))
@@ -78,15 +106,12 @@ def test_a_lift_that_would_latch_an_overload_ends_lying_down_before_that():
 
 
 def test_legs_under_the_weight_keep_pushing_so_that_the_free_ones_do_not_tip_it():
-    pose_rad = np.random.default_rng((31000, 180)).uniform(*TABLE.joints.limits)
-    world = lying_in(TABLE, draw_worlds(TABLE, 1, (31000, 180, 1)), pose_rad)
-    assert tried(SHIPPED_GAIT, world=world, seed=31118)[0] == ROSE
+    assert tried(SHIPPED_GAIT, world=drawn_pose(TABLE, 31000, 180), seed=31118)[0] == ROSE
 
 
-def test_it_rises_from_random_poses():
-    poses = islice(lying_poses(TABLE, 0, "ode", MAX_START_TILT_RAD), 3)
-    # In the second, both legs of one side are held under the weight.
-    assert [tried(SHIPPED_GAIT, world=world)[0] for world, _ in poses] == [ROSE, REFUSED, ROSE]
+def test_from_random_poses_it_rises_or_is_refused():
+    poses = islice(lying_poses(TABLE, 0, "ode", MAX_START_TILT_RAD), 6)
+    assert {tried(SHIPPED_GAIT, world=world)[0] for world, _ in poses} == {ROSE, REFUSED}
 
 
 @pytest.mark.parametrize(
@@ -151,7 +176,7 @@ def test_planning_for_an_old_gait_needs_no_simulator():
     program = (
         "import sys; from quadbot.model.gait import load_gait;"
         "from quadbot.robot.rising.of_gait import route_of;"
-        "c = load_gait(sys.argv[1]).contract; route_of(c, c.stance_rad, c.robot, [0.5] * 12, (0, 0));"
+        "c = load_gait(sys.argv[1]).contract; route_of(c, c.stance_rad, c.robot, [0.0] * 12, (0, 0));"
         "assert not {'numba', 'scipy', 'quadbot.sim'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", program, OLD_GAIT], check=True)

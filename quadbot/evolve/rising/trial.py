@@ -52,6 +52,8 @@ def failure_of(robot: Robot, plant: Plant, route: Route) -> str | None:
     step_rad = robot.joints.max_speed_rad_s * robot.control.period_s
     plant.goal_rad[:], plant.torque_on[:] = route.start_rad, 1
     for move in (*route.up, standing, *route.lowering):
+        if (joint := move.joint_left_behind(plant.angle_rad.tolist())) is not None:
+            return f"the {robot.joint_names[joint]} cannot bring its leg beneath the robot"
         pacer, level_rad = Pacer(robot, move, plant.angle_rad.tolist()), roll_pitch_rad(plant)
         if not pacer.is_over:
             jam.begin_motion(lifts_feet=False)

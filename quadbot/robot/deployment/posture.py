@@ -28,7 +28,11 @@ class Posture:
         robot, route = self._robot, self._route
         settling = Move(hold(robot, route.stepping.goals_rad[-1], robot.trial.settle_s))
         for move in (*route.up, settling):
-            pacer = Pacer(robot, move, self._loop.tick.servos.angle_rad)
+            angles_rad = self._loop.tick.servos.angle_rad
+            if (joint := move.joint_left_behind(angles_rad)) is not None:
+                problem = "cannot bring its leg beneath the robot. Free it, and start from the rest pose."
+                return stop_at(self._loop.servos.wiring, joint, "jam", problem, StopAction.TORQUE_OFF)
+            pacer = Pacer(robot, move, angles_rad)
             stop = self._play(pacer, RAMP_IN, called_off, stays_level=move.stays_level)
             if stop or called_off():
                 self._way_down = route.lowering if move is settling else self._turning_back(move, pacer)
@@ -43,7 +47,7 @@ class Posture:
             moves = [Move(glide(robot, np.array([loop.servos.goal_rad, moves[0].goals_rad[0]]))), *moves]
         pacers, stalls = [Pacer(robot, move, loop.tick.servos.angle_rad) for move in moves], 0
         jammed = []
-        while pacers:
+        while pacers or stop:
             if stop:
                 yield stop
                 stalls += stop.reason == "stall"

@@ -15,19 +15,21 @@ from quadbot.model.kinematics import LegPose, reach
 from quadbot.model.robot import Robot
 from quadbot.model.rotation import Floats
 from quadbot.robot.guards.body import NEAR_REST_RAD, opposed_joints
+from quadbot.robot.guards.jam import MAX_ERROR_RAD
 from quadbot.robot.rising.folds import both_folds, folded_like
 from quadbot.robot.rising.moves import GIVE_LEG_LENGTHS, glide, hold, level_glide, needs_steps, step_over
 from quadbot.robot.rising.pacing import BEHIND_LAG, SLOW_LAG, Move
 from quadbot.robot.rising.statics import lead_rad, lifting_torque_nm, lying_torques_nm, within_reach
+from quadbot.robot.rising.tipping import greatest_tilt_rad
 
 EXTRA_STRIDES = 6
 CATCH_UP_S, REST_S = 0.2, 0.2
 WIDER_LEG_LENGTHS = 0.2
 SINKING_JAM_RAD = 0.5  # tiles of 30 mm hold `table` back by up to half of this
 MAX_SLOPE = 0.25
-# Each leg's hardest turn, as a share of what a servo can lift. Friction on the floor takes the rest.
-HELD_SIDE_EFFORTS, FREE_SIDE_EFFORT = (0.4, 0.8), 0.6
-HELPED_EFFORT = -0.1  # the weight turns such a joint the right way, which frees its leg
+# The weight may hold a leg whose hardest turn takes this share of what a servo can lift.
+HELD_EFFORT = 0.95
+TIPPING_RAD = 0.45
 
 
 class Route(NamedTuple):
@@ -79,11 +81,8 @@ def plan_route(
         lifted = _widened(robot, feet_m, lifted)
         # If the legs under the weight eased off here, the free ones would tip the robot over them.
         first = Move(level_glide(robot, start, lifted[0]), gives_way=True, eases=False)
-        if reason := _held_down(robot, start, lifted[0], roll_pitch_rad):
+        if reason := _danger(robot, np.array([start, *first.goals_rad[::4], lifted[0]]), roll_pitch_rad):
             raise _refusal(robot, start, reason)
-        gaps_m = LegPose(robot.link_table, [start, *first.goals_rad[::4]]).least_gap_m(robot.torso)
-        if gaps_m.min() < min(gaps_m[0], 0) - 0.01 * robot.leg_length_m:
-            raise _refusal(robot, start, "The legs would hit each other on the way up from this pose.")
     crouch, top = lifted[0], lifted[-1]
     in_place = Move(
         step_over(robot, crouch, crouch, rise.step_height_m),
@@ -108,8 +107,10 @@ def plan_route(
     return Route(
         start_rad=start,
         from_rest=from_rest,
-        crouching=[first, catching_up, *[in_place] * strides],
-        lifting=Move(lifting, SLOW_LAG, stays_level=True),
+        crouching=[first, catching_up, *[in_place] * strides, *[catching_up] * (not from_rest)],
+        lifting=Move(
+            lifting, SLOW_LAG, stays_level=True, begins_within_rad=np.inf if from_rest else MAX_ERROR_RAD
+        ),
         refolding=Move(refolding, gives_way=True),
         stepping=Move(stepping, gives_way=True),
         lowering=[
@@ -137,24 +138,26 @@ def _only_sunk(robot: Robot, start_rad: Floats) -> bool:
     return bool(abs(lying_m - resting_m).max() <= GIVE_LEG_LENGTHS * robot.leg_length_m)
 
 
-def _held_down(robot: Robot, start_rad: Floats, crouch_rad: Floats, roll_pitch_rad: ArrayLike) -> str | None:
-    """Why the weight keeps one end or one side from reaching the crouch, or None."""
-    turns = (crouch_rad - start_rad).reshape(LEGS, -1)
+def _danger(robot: Robot, path_rad: Floats, roll_pitch_rad: ArrayLike) -> str | None:
+    """Why a robot that lies in the first of these poses must not set out for the last, or None."""
+    start = path_rad[0]
+    turns = (path_rad[-1] - start).reshape(LEGS, -1)
     against_nm = (
-        lying_torques_nm(robot, start_rad, roll_pitch_rad) * np.sign(turns) * (abs(turns) > NEAR_REST_RAD)
+        lying_torques_nm(robot, start, roll_pitch_rad) * np.sign(turns) * (abs(turns) > NEAR_REST_RAD)
     )
-    by_joint = against_nm / lifting_torque_nm(robot)
-    efforts = by_joint.max(axis=1)
+    efforts = against_nm.max(axis=1) / lifting_torque_nm(robot)
     if np.minimum(efforts, efforts[list(MIRROR_LEGS)]).max() > 1:
         return (
             "One end of the robot rests on legs that cannot lift it from there. On a slope, turn it to face "
             "downhill or across."
         )
-    on_left = np.array(LEG_LEFT_SIGNS) > 0
-    for side in (on_left, ~on_left):
-        held = (np.sort(efforts[side]) > HELD_SIDE_EFFORTS).all() and by_joint[side].min() > HELPED_EFFORT
-        if held and efforts[~side].max() < FREE_SIDE_EFFORT:
-            return "One side of the robot rests on its legs, and the other side would tip it over."
+    gaps_m = LegPose(robot.link_table, path_rad).least_gap_m(robot.torso)
+    if gaps_m.min() < min(gaps_m[0], 0) - 0.01 * robot.leg_length_m:
+        return "The legs would hit each other on the way up from this pose."
+    legs = np.arange(JOINTS) // (JOINTS // LEGS)
+    if_held = [np.where(legs == leg, start, path_rad) for leg in np.flatnonzero(efforts > HELD_EFFORT)]
+    if max(greatest_tilt_rad(robot, path, roll_pitch_rad) for path in (path_rad, *if_held)) > TIPPING_RAD:
+        return "The robot could tip over on the way up from this pose."
     return None
 
 

@@ -36,6 +36,13 @@ class Move(NamedTuple):
     """A joint that gives way and stays blocked pushes less hard."""
     jams_above_rad: Floats | float = np.inf
     """No floor holds a joint this far back, so one that gives way by more is jammed."""
+    begins_within_rad: float = np.inf
+    """With a joint further than this from its first goal, the move would tip the robot over that leg."""
+
+    def joint_left_behind(self, angles_rad: Sequence[float]) -> int | None:
+        """A joint that forbids this move to begin."""
+        lags_rad = abs(self.goals_rad[:1] - angles_rad)
+        return int(lags_rad.argmax()) if (lags_rad > self.begins_within_rad).any() else None
 
 
 class Pacer:

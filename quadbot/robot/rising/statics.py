@@ -28,10 +28,15 @@ def depths_m(robot: Robot, pose: LegPose) -> tuple[Floats, Floats]:
     return (shares * depths).sum(axis=-1), (shares[..., None] * slopes).sum(axis=-2)
 
 
+def upward(roll_pitch_rad: ArrayLike) -> Floats:
+    """The vertical (..., 3) in the frame of a torso with this roll and pitch (..., 2)."""
+    roll, pitch = np.moveaxis(np.asarray(roll_pitch_rad), -1, 0)
+    return np.stack([-np.sin(pitch), np.sin(roll) * np.cos(pitch), np.cos(roll) * np.cos(pitch)], axis=-1)
+
+
 def lying_torques_nm(robot: Robot, angles_rad: Floats, roll_pitch_rad: ArrayLike) -> Floats:
     """What each joint (4, 3) would need to hold the weight on its leg's lowest part, at this tilt."""
-    pose, (roll, pitch) = LegPose(robot.link_table, angles_rad), np.asarray(roll_pitch_rad)
-    up = np.array([-np.sin(pitch), np.sin(roll) * np.cos(pitch), np.cos(roll) * np.cos(pitch)])
+    pose, up = LegPose(robot.link_table, angles_rad), upward(roll_pitch_rad)
     ends = np.concatenate([pose.place("start_m"), pose.place("end_m")], axis=-2)
     lowest = (ends[..., 2] - np.tile(pose.links["radius_m"], 2)).argmin(axis=1)
     points = ends[np.arange(len(ends)), lowest]
