@@ -12,12 +12,14 @@ from quadbot.analysis.fitting.parameters import (
     value_of,
 )
 from quadbot.model.anatomy import GRAVITY_M_S2
-from quadbot.model.robot import MAX_DELAY_STEPS, Robot
+from quadbot.model.robot import MAX_DELAY_STEPS, Ground, Robot
 from quadbot.model.schema import fields_of
 
 # Friction laws differ: a cone, or a square inside or round it, and feet that give before they slip. A walk
 # seldom slips, so a fit has been off by a factor of 2, and only a floor beyond that counts as different.
-FRICTION_ERROR, SOFTNESS_ERROR = 0.4, 0.7
+FRICTION_ERROR, CREEP_ERROR = 0.4, 0.7
+# Contacts also differ in their damping, which a fit mimics with a floor that is several times too firm.
+SOFTNESS_ERROR, FIRMEST_FLOOR = 1.1, 1 / 3  # the second is a factor on a hard floor's softness
 FIRM_CREEP_M_S, MAX_CREEP_M_S = 0.015, 2.0  # of one foot under the robot's whole weight
 GEARBOX_ERROR = 0.2  # of the prior's deviation
 
@@ -61,6 +63,7 @@ def robot_parameters(robot: Robot) -> list[Parameter]:
     *servo, delay = servo_parameters(robot, 0.02)
     bus_s, creep = robot.control.bus_delay_s, robot.ground.creep_m_s_n
     torso, weight_n = robot.torso, robot.mass_kg * GRAVITY_M_S2
+    softness = _factor(robot, "ground.cfm", 1.8, SOFTNESS_ERROR)
     centres = [
         _amount(robot, name, 0, 0.05 * size_m)._replace(
             low=-(reach_m := min(0.49 * size_m, 0.3)), high=reach_m
@@ -74,7 +77,7 @@ def robot_parameters(robot: Robot) -> list[Parameter]:
         _factor(robot, "torso.mass_kg", 0.35, 0.04),
         *centres,
         _factor(robot, "ground.friction", 0.45, FRICTION_ERROR),
-        _factor(robot, "ground.cfm", 1.8, SOFTNESS_ERROR),
+        softness._replace(low=max(softness.low, FIRMEST_FLOOR * min(softness.start, Ground().cfm))),
         # Rubber feet and carpet give before they slip. Without this, a fit takes that for a low friction.
         Parameter(
             CREEP,
@@ -83,7 +86,7 @@ def robot_parameters(robot: Robot) -> list[Parameter]:
             1e-7,
             max(creep, min(MAX_CREEP_M_S / weight_n, 1)),
             True,
-            SOFTNESS_ERROR,
+            CREEP_ERROR,
         ),
         *(Parameter(name, value_of(robot, name), 0.04, 0.05, 2, True, 0.03, True) for name in STRENGTHS),
         # No robot file holds the rest. They are fitted so that they do not pass for something else.
