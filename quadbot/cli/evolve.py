@@ -142,14 +142,16 @@ def _complete(writer: "RunWriter", workers: int | None) -> "Result":
 
     if writer.settings.engine == "batch":
         compile_engines(workers)
-    total, in_ode, steers = writer.settings.generations, "", writer.settings.task == "commands"
+    total, in_ode, task = writer.settings.generations, "", writer.settings.task
     with progress(total) as update:
 
         def observe(row: "Generation") -> None:
             nonlocal in_ode
-            if row.ode_distance_m is not None and not steers:
+            if row.ode_distance_m is not None and task != "commands":
                 in_ode = f", best {row.ode_distance_m:.2f} m in ODE"
-            figures = f"score {row.best_score:.2f}, {row.speed_m_s:.2f} m/s, {row.fall_rate:.0%} falls"
+            # The paper's task pays for distance in any direction.
+            progress_made = f"{row.best_distance_m:.2f} m" if task == "paper" else f"{row.speed_m_s:.2f} m/s"
+            figures = f"score {row.best_score:.2f}, {progress_made}, {row.fall_rate:.0%} end early"
             ending = "; ODE picks the champion" if row.generation == total else ""
             update(row.generation, f"generation {row.generation}/{total}, {figures}{in_ode}{ending}")
 
