@@ -10,6 +10,7 @@ from pathlib import Path
 
 from quadbot.evolve import evolve, make_settings
 from quadbot.model.gait import Gait, load_gait
+from quadbot.robot.guards import body
 from quadbot.robot.preflight import MAX_START_TILT_RAD
 from quadbot.sim.engines import SCENE_ENGINES
 from quadbot.sim.worlds import draw_worlds
@@ -33,7 +34,11 @@ def from_poses(gait: Gait, poses: int, seed: int) -> tuple[Counter[str], int]:
             steep += 1
             continue
         result = rise_and_walk(gait, 0.2, world=world, engine=engine, seed=seed + number)
-        endings[end := ending(gait, result)] += 1
+        end = ending(gait, result)
+        if end == REFUSED and body.tilt_rad(*result.truth.roll_pitch_yaw_rad[-1, :2]) > MAX_START_TILT_RAD:
+            steep += 1  # it went on slumping while the mock started
+            continue
+        endings[end] += 1
         if end != ROSE:
             reason = result.refusal if end == REFUSED else result.outcome and result.outcome.stop.message
             print(

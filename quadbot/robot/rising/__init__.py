@@ -27,8 +27,6 @@ CATCH_UP_S, REST_S = 0.2, 0.2
 WIDER_LEG_LENGTHS = 0.2
 SINKING_JAM_RAD = 0.5  # tiles of 30 mm hold `table` back by up to half of this
 MAX_SLOPE = 0.25
-# The weight may hold a leg whose hardest turn takes this share of what a servo can lift.
-HELD_EFFORT = 0.95
 TIPPING_RAD = 0.45
 
 
@@ -145,8 +143,8 @@ def _danger(robot: Robot, path_rad: Floats, roll_pitch_rad: ArrayLike) -> str | 
     against_nm = (
         lying_torques_nm(robot, start, roll_pitch_rad) * np.sign(turns) * (abs(turns) > NEAR_REST_RAD)
     )
-    efforts = against_nm.max(axis=1) / lifting_torque_nm(robot)
-    if np.minimum(efforts, efforts[list(MIRROR_LEGS)]).max() > 1:
+    held = against_nm.max(axis=1) > lifting_torque_nm(robot)  # the weight may keep these legs where they lie
+    if (held & held[list(MIRROR_LEGS)]).any():
         return (
             "One end of the robot rests on legs that cannot lift it from there. On a slope, turn it to face "
             "downhill or across."
@@ -155,7 +153,7 @@ def _danger(robot: Robot, path_rad: Floats, roll_pitch_rad: ArrayLike) -> str | 
     if gaps_m.min() < min(gaps_m[0], 0) - 0.01 * robot.leg_length_m:
         return "The legs would hit each other on the way up from this pose."
     legs = np.arange(JOINTS) // (JOINTS // LEGS)
-    if_held = [np.where(legs == leg, start, path_rad) for leg in np.flatnonzero(efforts > HELD_EFFORT)]
+    if_held = [np.where(legs == leg, start, path_rad) for leg in np.flatnonzero(held)]
     if max(greatest_tilt_rad(robot, path, roll_pitch_rad) for path in (path_rad, *if_held)) > TIPPING_RAD:
         return "The robot could tip over on the way up from this pose."
     return None
