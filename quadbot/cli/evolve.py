@@ -138,10 +138,7 @@ def _settings(options: argparse.Namespace) -> Settings:
 
 def _complete(writer: "RunWriter", workers: int | None) -> "Result":
     from quadbot.evolve.run import complete
-    from quadbot.sim.first_use import compile_engines
 
-    if writer.settings.engine == "batch":
-        compile_engines(workers)
     total, in_ode, task = writer.settings.generations, "", writer.settings.task
     with progress(total) as update:
 

@@ -22,6 +22,7 @@ from quadbot.model.burden import overweight_warning
 from quadbot.model.errors import InputError
 from quadbot.model.schema import convert
 from quadbot.robot.bus.period import check_period
+from quadbot.sim.first_use import compile_engines
 from quadbot.sim.trials import usable_cores
 
 CHECKPOINT_INTERVAL_S = 3.0  # it decides only how much work a kill can lose, never the result
@@ -61,6 +62,8 @@ def complete(
     if result := run.result():
         return result
     settings, workers = run.settings, workers or usable_cores()
+    if settings.engine == "batch":
+        compile_engines(workers)
     if run.generation == 0:
         robot = settings.robot
         problems = check_period(robot), overweight_warning(robot), rising_problem(settings, workers)
