@@ -73,7 +73,7 @@ class Robots(VecEnv):
 
     def step_wait(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[dict]]:
         observations, rewards, terminated, truncated, info = self.envs.step(self._actions)
-        ticks = 50 * self.envs.problem.seconds
+        ticks = self.envs.problem.seconds / self.envs.problem.settings.robot.control.period_s
         rewards, hints = (rewards * ticks).clip(self._worst_reward), self._hints
         hints[:, 1], hints[:, 0] = (rewards - hints[:, 0]).clip(-0.2, 0.2), rewards.clip(-2)
         hints[:, 2] += 1 / ticks

@@ -8,9 +8,9 @@ import mujoco.rollout
 import numpy as np
 
 from quadbot.evolve import make_settings
-from quadbot.model.anatomy import JOINTS
 from quadbot.model.kinematics import LegPose
 from support.gaits import SHIPPED_GAIT
+from support.plain_network import output_nodes
 from support.stripped_mujoco import stripped_model
 
 ROUNDS, MUJOCO_ROBOTS = 9, 256
@@ -35,11 +35,7 @@ def race(count: int, ticks: int = 50) -> tuple[float, float]:
     for spent in seconds:
         goals = []
         for _ in range(ticks):
-            sums = inputs @ controller["direct_weights"].T
-            sums[:, :JOINTS] += (
-                np.tanh(inputs @ controller["input_weights"].T / 2) @ controller["output_weights"].T
-            )
-            actions, start_s = np.tanh(sums / 2), time.process_time()
+            actions, start_s = output_nodes(controller, inputs), time.process_time()
             inputs, *_ = envs.step(actions)
             spent[0] += time.process_time() - start_s
             goals.append(

@@ -11,6 +11,7 @@ from quadbot.evolve import make_settings
 from quadbot.evolve.problem import Problem
 from quadbot.sim.trials import Ending
 from support.gaits import SHIPPED_GAIT
+from support.plain_network import output_nodes
 
 WALK = "quadbot.gym:Walk-v0"
 
@@ -18,15 +19,6 @@ WALK = "quadbot.gym:Walk-v0"
 def brief(seconds, preset="table"):
     robot = load_robot(preset)
     return replace(robot, trial=replace(robot.trial, seconds=seconds))
-
-
-def network(controller, inputs):
-    """The equations of docs/controller.md."""
-    sums = np.zeros((len(inputs), 13))
-    sums[:, :12] = np.tanh(inputs @ controller["input_weights"].T / 2) @ controller["output_weights"].T
-    if controller["direct_weights"].size:
-        sums += inputs @ controller["direct_weights"].T
-    return np.tanh(sums / 2)
 
 
 @pytest.mark.filterwarnings("error")
@@ -51,7 +43,7 @@ def test_an_episode_is_evolutions_trial_and_its_rewards_add_up_to_the_score(engi
     )
     forward_m = np.zeros(count)
     while running.any():
-        inputs, rewards, terminated, truncated, info = envs.step(network(controller, inputs))
+        inputs, rewards, terminated, truncated, info = envs.step(output_nodes(controller, inputs))
         returns += rewards * running
         if (ended := running & (terminated | truncated)).any():
             forward_m[ended] = info["outcome"]["forward_m"][ended]
