@@ -199,7 +199,7 @@ class Preflight:
             feet = (
                 ", ".join(leg for leg, down in zip(LEG_NAMES, sensors.touch, strict=True) if down) or "none"
             )
-            found = f"The body reads {math.degrees(tilt):.0f} degrees from level."
+            found = f"The body reads {math.degrees(tilt):.1f} degrees from level."
             if tilt <= MAX_START_TILT_RAD:
                 yield Check("level", "ok", f"{found} Feet down: {feet}." if has_switches else found)
             else:

@@ -98,6 +98,14 @@ def test_a_blocked_joint_pushes_briefly_and_then_eases_without_tripping_a_guard(
     assert not any(jam.check(angles, goal, [1] * 12) for goal in goals)
 
 
+@pytest.mark.parametrize(("freed_at", "jammed_joint"), [(20, None), (100, 0)])
+def test_a_joint_is_jammed_only_if_it_is_still_behind_once_the_robot_lies(freed_at, jammed_joint):
+    pacer = Pacer(TABLE, Move(np.zeros((40, 12)), gives_way=True, jams_above_rad=0.5), [0.6] + [0.0] * 11)
+    for tick in range(40):
+        pacer.next_goal([0.6 * (tick < freed_at)] + [0.0] * 11)
+    assert pacer.jammed_joint == jammed_joint
+
+
 def test_a_lift_that_would_latch_an_overload_ends_lying_down_before_that():
     worlds = np.tile(nominal_world(TABLE), (6, 1))
     worlds["torso"]["mass_kg"][:, 0] += np.linspace(1.55, 1.8, 6)

@@ -81,8 +81,9 @@ class Pacer:
         goal = goals[row] + share * (goals[min(row + 1, last)] - goals[row])
         blocked = gained < _BLOCKED_RAD
         self._blocked_ticks += blocked & (abs(goal - angles) > self._eased_rad)
-        if (jammed := blocked & (abs(goal - angles) > self._jams_above_rad)).any():
-            self.jammed_joint = int(jammed.argmax())
+        # Only the end of the move counts: a foot that a step left behind catches up as the body sinks.
+        jammed = blocked & (abs(goal - angles) > self._jams_above_rad)
+        self.jammed_joint = int(jammed.argmax()) if jammed.any() else None
         tired = self._blocked_ticks > self._pushing_ticks
         most_rad = np.minimum(self._giving_rad, np.where(tired, self._eased_rad, np.inf))
         spared = goal.clip(angles - most_rad, angles + most_rad)
