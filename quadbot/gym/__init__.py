@@ -5,7 +5,7 @@ from quadbot.model.errors import InputError
 try:
     import gymnasium
 except ImportError as error:
-    raise InputError('Gymnasium is not installed. In the checkout, run: pip install ".[gym]"') from error
+    raise InputError('Gymnasium is not installed. In the checkout, run: pip install -e ".[gym]"') from error
 
 gymnasium.register(
     "Walk-v0", entry_point="quadbot.gym.single:WalkEnv", vector_entry_point="quadbot.gym.vector:WalkVectorEnv"

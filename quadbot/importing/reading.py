@@ -53,5 +53,5 @@ def _parsed(data: bytes) -> Element:
 def _require(*libraries: str) -> None:
     if missing := [name for name in libraries if not find_spec(name)]:
         raise InputError(
-            f'Importing needs {", ".join(missing)}. In the checkout, run: pip install ".[import]"'
+            f'Importing needs {", ".join(missing)}. In the checkout, run: pip install -e ".[import]"'
         )

@@ -28,7 +28,7 @@ from quadbot.sim.terrain import cell_centre_m
 try:
     import mujoco
 except ImportError as error:
-    raise InputError('MuJoCo is not installed. In the checkout, run: pip install ".[mujoco]"') from error
+    raise InputError('MuJoCo is not installed. In the checkout, run: pip install -e ".[mujoco]"') from error
 
 binding.load_library_permanently(str(next(Path(mujoco.__file__).parent.glob("libmujoco.*"))))
 _mj_step: Any = types.ExternalFunction("mj_step", signature(types.void, types.intp, types.intp))
