@@ -106,6 +106,11 @@ def test_a_joint_is_jammed_only_if_it_is_still_behind_once_the_robot_lies(freed_
     assert pacer.jammed_joint == jammed_joint
 
 
+def test_a_cable_that_is_loose_as_torque_goes_on_ends_the_start():
+    result = run(load_gait(SHIPPED_GAIT), ["unplug-servos@0.01+0.5"])
+    assert "Check its cable" in result.refusal and not result.truth.driving
+
+
 def test_a_lift_that_would_latch_an_overload_ends_lying_down_before_that():
     worlds = np.tile(nominal_world(TABLE), (6, 1))
     worlds["torso"]["mass_kg"][:, 0] += np.linspace(1.55, 1.8, 6)

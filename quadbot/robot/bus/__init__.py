@@ -4,6 +4,7 @@
 `servos.Servos`, which works in SI units.
 """
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -38,11 +39,19 @@ class Identity(NamedTuple):
 class Bus:
     """Every reply is checked for CRC, sender, length and error number, and every write is read back.
 
-    It talks to the servos of `wiring`, or only to those of them that are in `ids`.
+    It talks to the servos of `wiring`, or only to those of them that are in `ids`. A read gives up on all
+    of them if none has answered for `patience_s`.
     """
 
-    def __init__(self, port: Port, wiring: Wiring = TABLE_WIRING, ids: Sequence[int] | None = None) -> None:
+    def __init__(
+        self,
+        port: Port,
+        wiring: Wiring = TABLE_WIRING,
+        ids: Sequence[int] | None = None,
+        patience_s: float = math.inf,
+    ) -> None:
         self.port, self.wiring, self.ids = port, wiring, wiring.ids if ids is None else tuple(ids)
+        self._patience_s = patience_s
 
     def ping(self, servo_id: int, tries: int = MAX_TRIES) -> Identity | None:
         size = table.MODEL_NUMBER.size
@@ -70,8 +79,8 @@ class Bus:
         """Read one register of each servo that answers, by ID."""
         values: dict[int, int] = {}
         timeouts: Counter[int] = Counter()
-        waiting = list(ids)
-        while waiting:
+        waiting, give_up_s = list(ids), self.port.clock.now() + self._patience_s
+        while waiting and (values or self.port.clock.now() < give_up_s):
             replies = self.request(encode_sync_read(item.address, item.size, waiting), waiting, item.size)
             values |= {servo_id: item.decode(data) for servo_id, data in replies.items()}
             if waiting := [servo_id for servo_id in waiting if servo_id not in values]:

@@ -22,6 +22,8 @@ from quadbot.robot.wiring import Wiring
 
 # Dividing by this gives exactly 10.1 for 101 counts, so a reading at a voltage limit is not beyond it.
 _COUNTS_PER_VOLT = round(1 / table.VOLTAGE_UNIT_V)
+# As in the loop. Retries must not carry a robot with a loose cable through its start.
+_LONGEST_SILENCE_S = 0.2
 
 
 class Servos:
@@ -32,7 +34,7 @@ class Servos:
     ) -> None:
         """`transfer` must have made one good read."""
         self.wiring = Wiring.of(robot)
-        self._transfer, self._bus = transfer, Bus(transfer.port, self.wiring)
+        self._transfer, self._bus = transfer, Bus(transfer.port, self.wiring, patience_s=_LONGEST_SILENCE_S)
         self._joints = JointMap(calibration, robot)
         self._robot, self._oldest_firmware = robot, oldest_firmware
         self._timeout_s = READ_TIMEOUT_PERIODS * robot.control.period_s
