@@ -9,6 +9,7 @@ from quadbot.evolve import evolve, make_settings
 from quadbot.evolve.rising import planned_rise, rising_problem
 from quadbot.model.gait import Gait, load_gait
 from quadbot.robot.rising import candidates
+from support.random_robots import random_robot
 from support.rising_trials import ROSE, ending, rise_and_walk
 from tests.robot.trot import TABLE, trot
 
@@ -41,6 +42,12 @@ def test_a_robot_that_cannot_rise_is_told_before_the_search_and_its_gait_is_refu
     assert re.search(r"cannot get up .* needs \d\.\d+ N m .* Lighten it", str(told[1].message))
     assert "failed to get up in 2 of 2" in contract.rise_verdict.refusal() and contract.refusal()
     assert rising_problem(make_settings(judging=TINY)) is None
+
+
+def test_a_robot_that_takes_seconds_to_slump_out_of_its_rest_pose_is_told_so():
+    assert "slumps out of its rest pose. Choose a" in rising_problem(
+        make_settings(random_robot(72000), seed=72000, judging=TINY)
+    )
 
 
 def test_workers_change_nothing():

@@ -30,6 +30,7 @@ MORE_IF_HARD = 3  # times the planning's worlds, for a robot near the limit of i
 DRAWS_PER_POSE = 4
 MAX_WORKERS = 3  # a third of a trial is Python, which runs on one thread at a time
 _PLANNING, _VERDICT, _POSES, _ANGLES = range(100, 104)  # apart from the run's own streams of random numbers
+_SLUMPS = "with torque off it slumps out of its rest pose"
 
 
 class Choice(NamedTuple):
@@ -101,7 +102,10 @@ def _choose(robot: Robot, stance_rad: ArrayLike, worlds: Worlds, pool: Executor)
 
 
 def _cause(robot: Robot, choice: Choice) -> str:
-    return f"{Counter(choice.failures).most_common(1)[0][0]}. {choice.candidate.overload(robot)}"
+    commonest = Counter(choice.failures).most_common(1)[0][0]
+    if commonest == _SLUMPS:
+        return f"{commonest}. Choose a joints.rest_rad in which it stays when limp, such as on its belly"
+    return f"{commonest}. {choice.candidate.overload(robot)}"
 
 
 def _worlds(settings: Settings, share: float, stream: int, draws: int = 1) -> Worlds:
@@ -122,7 +126,7 @@ def _from_rest(
     try:
         return _trial(robot, rise, stance_rad, lying_robot(robot, world, robot.joints.rest), any_pose)
     except HardwareError:
-        return "with torque off it slumps out of its rest pose"
+        return _SLUMPS
 
 
 def _from_random_poses(

@@ -21,13 +21,20 @@ from quadbot.sim.worlds import Worlds
 LIMP_S, STANDING_S = 1.0, 0.3
 FALL_RAD = math.radians(30)
 STILL_RAD_S = 0.1
+# Gears that barely hold the weight can take seconds to give way.
+SLUMPING_RAD, LONGEST_SLUMP_S = 0.005, 5.0
 _DRIVEN = (1.0,) * JOINTS
 
 
 def lying_robot(robot: Robot, world: Worlds, pose_rad: Floats) -> Plant:
     """A robot that was put down in this pose, and has sunk as far as it does with torque off."""
     plant = Plant(robot, world, start_rad=pose_rad)
-    plant.step(round(LIMP_S / plant.step_s))
+    plant.step(steps := round(LIMP_S / 2 / plant.step_s))
+    for _ in range(round(LONGEST_SLUMP_S / (LIMP_S / 2))):
+        before_rad = plant.angle_rad
+        plant.step(steps)
+        if abs(plant.angle_rad - before_rad).max() < SLUMPING_RAD:
+            break
     return plant
 
 
