@@ -20,6 +20,13 @@ REDUCED = (
     # In virtual time, so that a busy machine cannot trip a guard.
     (r"^(quadbot deploy (?=.*--mock)(?!.*--lockstep)[^#\n]*)", r"\1 --lockstep"),
 )
+# A full verdict takes ten seconds, however short the run. Every Python process that a block starts loads this.
+FEWER_VERDICT_WORLDS = """
+from quadbot.evolve.defaults import _TASKS
+
+for task in ("commands", "straight"):
+    _TASKS[task]["judging"]["verdict_worlds"] = 4
+"""
 
 
 def pages(chosen):
@@ -33,6 +40,10 @@ def test_its_blocks_run_in_order(page, tmp_path):
     (tmp_path / "checkout").symlink_to(ROOT)
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     environment = os.environ | {"PATH": path, "XDG_CONFIG_HOME": str(tmp_path / "config")}
+    if re.search(r"evolve|Problem", page.read_text()):
+        (tmp_path / "start").mkdir()
+        (tmp_path / "start" / "sitecustomize.py").write_text(FEWER_VERDICT_WORLDS)
+        environment["PYTHONPATH"] = str(tmp_path / "start")
     for language, code in BLOCK.findall(page.read_text()):
         code = code.replace("quadbot/gaits/", "checkout/quadbot/gaits/")
         for pattern, smaller in REDUCED:
