@@ -61,7 +61,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--engine", choices=("ode", "mujoco"), default="mujoco", help="the mock's physics")
     parser.add_argument("--robots", type=int, default=8)
-    parser.add_argument("--seed", type=int, default=7000, help="the first robot's")
+    parser.add_argument("--seed", type=int, default=9100, help="the first robot's")
     parser.add_argument("--out", type=Path, help="keep the logs and runs here, and use those that are there")
     parser.add_argument("--workers", type=int, help="evolution's threads (default: all cores)")
     options = parser.parse_args()
