@@ -1,18 +1,14 @@
 """The search on the robot of the authors' code: its fitness, its starts and its pace of reversals."""
 
-from itertools import product
-
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from quadbot.evolve.defaults import make_settings
 from quadbot.evolve.run import evolve
-from quadbot.evolve.run.fitness import lasting_distance, paper_fitness
+from quadbot.evolve.run.fitness import paper_fitness
 from quadbot.evolve.run.scoring import Scorer
 from quadbot.evolve.run.search import Search
-from quadbot.evolve.run.starts import expected_worst, was_run
+from quadbot.evolve.run.starts import was_run
 from quadbot.evolve.run.verdict import verdict_worlds
 from quadbot.evolve.substrate import build_controllers, first_genomes
 from quadbot.model.errors import InputError
@@ -40,27 +36,9 @@ def test_a_leader_earns_its_score_over_several_starts():
     assert 6 <= counts[best] <= 8
     trials = stage.outcomes[best, : counts[best]]
     assert len(set(trials["distance_m"])) == len(trials)
-    assert row.best_score == pytest.approx(lasting_distance(trials[:, None]).sum() / (len(trials) + 1))
-    assert stage.population.births["score"][best] == pytest.approx(
-        paper_fitness(settings.robot, trials[None, :1])
-    )
-
-
-def test_the_search_prefers_a_run_that_lasts_to_a_longer_one_that_ends_early():
-    outcomes = np.zeros((3, 1), OUTCOME)
-    outcomes["forward_m"][:, 0], outcomes["ending"][:, 0] = (
-        (4, 7, 7),
-        (Ending.TIME, Ending.FALL, Ending.REVERSALS),
-    )
-    assert lasting_distance(outcomes).tolist() == [16, 12.25, 12.25]
-
-
-@given(st.lists(st.floats(-5, 50), min_size=1, max_size=6), st.integers(1, 3), st.integers(0, 1))
-def test_the_expected_worst_is_that_of_all_possible_draws(scores, draws, failures):
-    each = np.array([[*scores, 0, 0]])
-    pool = scores + [min(0, *scores)] * failures
-    worst = expected_worst(each, np.arange(each.size)[None] < len(scores), draws, failures)
-    assert worst == pytest.approx([np.mean([min(drawn) for drawn in product(pool, repeat=draws)])], abs=1e-9)
+    each = paper_fitness(settings.robot, trials[:, None])
+    assert row.best_score == pytest.approx(each.sum() / (len(each) + 1))
+    assert stage.population.births["score"][best] == pytest.approx(each[0])
 
 
 def test_only_the_search_stops_a_trial_ahead_of_its_pace():

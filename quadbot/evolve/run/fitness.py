@@ -14,7 +14,7 @@ from quadbot.sim.worlds import Worlds
 # Takes outcomes[controller, world] and gives one finite score a controller. Higher is better.
 Fitness = Callable[[Robot, Outcomes], NDArray[np.floating]]
 
-EARLY_ENDING_SHARE, CUT_SHORT_SHARE = 0.3, 0.25
+EARLY_ENDING_SHARE = 0.3
 OVERLOAD_POWER = 4.0
 HEADING_SCALE_RAD = 0.5
 
@@ -41,12 +41,6 @@ def _authors_fitness(robot: Robot, outcomes: Outcomes) -> NDArray[np.floating]:
     too_many = outcomes["reversals"] > robot.trial.reversals_per_s * robot.trial.seconds
     earned = np.where(too_many, np.log2(0.001), squared_m2)
     return np.mean(np.logaddexp2(0, earned), axis=1)
-
-
-def lasting_distance(outcomes: Outcomes) -> NDArray[np.floating]:
-    """The square of the distance at the end, of which a trial that is cut short keeps only a part."""
-    squared_m2 = outcomes["forward_m"] ** 2 + outcomes["sideways_m"] ** 2
-    return np.mean(squared_m2 * np.where(outcomes["ending"] == Ending.TIME, 1, CUT_SHORT_SHARE), axis=1)
 
 
 def steady_walk(robot: Robot, outcomes: Outcomes) -> NDArray[np.floating]:
