@@ -4,6 +4,7 @@ import ast
 import inspect
 import subprocess
 import sys
+from importlib.metadata import version
 
 import pytest
 
@@ -61,3 +62,8 @@ def test_the_mock_gives_its_rig_and_describes_itself_in_a_line():
     assert all(getattr(rig, name) == getattr(mock, name) for name in vars(rig))
     assert f"on {mock.servo_port} at 2,000,000 baud" in repr(mock) and len(repr(mock)) < 120
     assert "did not fall" in repr(mock.truth) and "dead:5" in repr(mock.truth) and len(repr(mock.truth)) < 120
+
+
+def test_the_command_gives_its_version():
+    shown = subprocess.run([sys.executable, "-m", "quadbot", "--version"], capture_output=True, text=True)
+    assert shown.stdout == f"quadbot {version('quadbot')}\n"

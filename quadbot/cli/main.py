@@ -36,6 +36,7 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="quadbot", description="Take a walking gait from evolution to a real robot."
     )
+    parser.add_argument("--version", action="version", version=_version() if "--version" in arguments else "")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, summary in COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
@@ -45,6 +46,12 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
             command.add_argument("--json", action="store_true", help="print only JSON, one object per line")
             command.set_defaults(run=module.run)
     return parser.parse_args(arguments)
+
+
+def _version() -> str:
+    from importlib.metadata import version  # it would slow every start
+
+    return f"quadbot {version('quadbot')}"
 
 
 def _open_closed_streams() -> None:
