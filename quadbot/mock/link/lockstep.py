@@ -35,6 +35,7 @@ class LockstepClock:
         self._ports.receive(self._now_s)
         self._suffer_host_faults()
         self._pause(deadline_s)
+        self._suffer_host_faults()  # one that came in its sleep keeps the host from sending on waking
 
     def wait_readable(self, descriptor: int, deadline_s: float) -> bool:
         machine, ports = self._machine, self._ports
