@@ -23,6 +23,7 @@ from quadbot.robot.rising.pacing import Move, Pacer
 from quadbot.robot.rising.tipping import greatest_tilt_rad
 from quadbot.sim.plant import Plant
 from quadbot.sim.worlds import nominal_world
+from support import scenarios
 from support.fault_trials import run, safety_violations
 from support.gaits import SHIPPED_GAIT
 from support.random_robots import random_robot
@@ -109,6 +110,20 @@ def test_a_joint_is_jammed_only_if_it_is_still_behind_once_the_robot_lies(freed_
 def test_a_cable_that_is_loose_as_torque_goes_on_ends_the_start():
     result = run(load_gait(SHIPPED_GAIT), ["unplug-servos@0.01+0.5"])
     assert "Check its cable" in result.refusal and not result.truth.driving
+
+
+def test_a_reversed_knee_that_leaves_the_body_level_is_caught_before_it_refolds():
+    gait = load_gait(SHIPPED_GAIT)
+    result = scenarios.faulty(gait, 80459).run(gait, "mujoco")
+    assert "front-left knee (servo 3) reads as folded the other way" in result.outcome.stop.message
+    assert not result.truth.fell and not safety_violations(result, TABLE)
+
+
+def test_a_host_that_freezes_while_a_joint_creeps_into_its_limits_loses_torque_in_time():
+    gait = load_gait(SHIPPED_GAIT)
+    result = scenarios.faulty(gait, 80652).run(gait)
+    assert "freeze-host" in [fault.kind for fault, _ in result.truth.faults]
+    assert not safety_violations(result, TABLE)
 
 
 def test_a_lift_that_would_latch_an_overload_ends_lying_down_before_that():

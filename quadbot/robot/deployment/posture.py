@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from quadbot.model.anatomy import LEGS
 from quadbot.model.log import MAX_TICKS, RAMP_IN, RAMP_OUT
 from quadbot.model.robot import Robot
 from quadbot.robot.deployment.loop import Loop
@@ -12,6 +13,7 @@ from quadbot.robot.guards.stop import Stop, StopAction, stop_at
 from quadbot.robot.rising import Route, sinking
 from quadbot.robot.rising.moves import glide, hold
 from quadbot.robot.rising.pacing import Move, Pacer
+from quadbot.robot.tick import Tick
 
 MAX_STALLS = 2
 
@@ -22,6 +24,7 @@ class Posture:
     def __init__(self, robot: Robot, loop: Loop, route: Route) -> None:
         self._robot, self._loop, self._route = robot, loop, route
         self._way_down: list[Move] = []
+        self._touched = np.zeros(LEGS, bool)  # each foot, in the last move
 
     def stand_up(self, called_off: Callable[[], bool]) -> Stop | None:
         """Rise until the robot stands, a stop comes or it is `called_off`."""
@@ -34,6 +37,8 @@ class Posture:
                 return stop_at(self._loop.servos.wiring, joint, "jam", problem, StopAction.TORQUE_OFF)
             pacer = Pacer(robot, move, angles_rad)
             stop = self._play(pacer, RAMP_IN, called_off, stays_level=move.stays_level)
+            if move is route.lifting and not (stop or called_off()):
+                stop = self._check_mirrored_knees()
             if stop or called_off():
                 self._way_down = route.lowering if move is settling else self._turning_back(move, pacer)
                 return stop
@@ -62,6 +67,17 @@ class Posture:
             problem = "was blocked as the robot lay down, which may tip it over. Free it."
             yield stop_at(loop.servos.wiring, joint, "jam", problem, StopAction.TORQUE_OFF)
 
+    def _check_mirrored_knees(self) -> Stop | None:
+        """In the lift, a knee that is folded the other way stands on its foot. A reversed one cannot."""
+        for knee in self._route.mirrored_knees if self._robot.sensors.foot_switches else ():
+            if not self._touched[knee // 3]:
+                problem = (
+                    "reads as folded the other way, but its foot never touched the floor. Start from the "
+                    "rest pose. If it lay so, its direction is wrong: run `quadbot calibrate`."
+                )
+                return stop_at(self._loop.servos.wiring, knee, "lean", problem, StopAction.LIE_DOWN)
+        return None
+
     def _turning_back(self, move: Move, pacer: Pacer) -> list[Move]:
         """Undo the steps that were taken, and sink. A robot that had to sort its legs stays in its crouch."""
         route, moves, poses = self._route, [], [np.array(self._loop.servos.goal_rad)]
@@ -79,10 +95,16 @@ class Posture:
     ) -> Stop | None:
         if pacer.is_over:
             return None
+        self._touched[:] = False
+
+        def goal_at(_: int, tick: Tick) -> list[float]:
+            self._touched |= np.greater(tick.touch, 0)
+            return pacer.next_goal(tick.servos.angle_rad)
+
         motion = Motion(
             stage,
             MAX_TICKS,
-            lambda _, tick: pacer.next_goal(tick.servos.angle_rad),
+            goal_at,
             is_over=lambda _: pacer.is_over or called_off(),
             stays_level=stays_level,
         )

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from quadbot.model.anatomy import JOINTS, LEG_LEFT_SIGNS, LEGS, MIRROR_LEGS
+from quadbot.model.anatomy import JOINTS, KNEE, LEG_LEFT_SIGNS, LEGS, MIRROR_LEGS
 from quadbot.model.errors import HardwareError
 from quadbot.model.gait.rise import Rise
 from quadbot.model.kinematics import LegPose, reach
@@ -37,6 +37,7 @@ class Route(NamedTuple):
     from_rest: bool  # whether it lay in or near its rest pose
     crouching: list[Move]
     lifting: Move
+    mirrored_knees: list[int]  # they lay at the negative of their rest angle, as a reversed knee also reads
     refolding: Move  # it has no goals unless a knee must bend the other way
     stepping: Move
     lowering: list[Move]
@@ -109,6 +110,11 @@ def plan_route(
         lifting=Move(
             lifting, SLOW_LAG, stays_level=True, begins_within_rad=np.inf if from_rest else MAX_ERROR_RAD
         ),
+        mirrored_knees=[
+            knee
+            for knee in range(KNEE, JOINTS, 3)
+            if abs(start[knee] + rest[knee]) <= NEAR_REST_RAD < abs(rest[knee])
+        ],
         refolding=Move(refolding, gives_way=True),
         stepping=Move(stepping, gives_way=True),
         lowering=[
