@@ -20,7 +20,7 @@ REDUCED = (
     # In virtual time, so that a busy machine cannot trip a guard.
     (r"^(quadbot deploy (?=.*--mock)(?!.*--lockstep)[^#\n]*)", r"\1 --lockstep"),
 )
-# A full verdict takes ten seconds, however short the run. Every Python process that a block starts loads this.
+# A full verdict takes ten seconds, however short the run. Each Python that a block starts loads this.
 FEWER_VERDICT_WORLDS = """
 from quadbot.evolve.defaults import _TASKS
 
