@@ -67,7 +67,7 @@ def _replies(positions: Sequence[int]) -> dict[int, bytes]:
         state = bytearray(STATE_BYTES)
         for item, value in (
             (table.PRESENT_PWM, 100),
-            (table.PRESENT_VELOCITY, 11 * servo_id + position % 97),
+            (table.PRESENT_VELOCITY, servo_id + position % 17),  # more would read as an overload
             (table.PRESENT_POSITION, position),
             (table.PRESENT_INPUT_VOLTAGE, 99),
             (table.PRESENT_TEMPERATURE, 35),
