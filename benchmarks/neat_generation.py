@@ -15,7 +15,8 @@ import numpy as np
 
 from quadbot.evolve.defaults import make_settings
 from quadbot.evolve.neat import Population
-from quadbot.evolve.substrate import CPPN_BIAS, build_controllers, first_genomes
+from quadbot.evolve.substrate import build_controllers, first_genomes
+from quadbot.evolve.substrate.paper_sheet import CPPN_BIAS
 
 SETTINGS = make_settings("paper", encoding="hyperneat")
 LAYOUT = SETTINGS.substrate.layout
