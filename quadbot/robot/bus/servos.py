@@ -16,14 +16,13 @@ from quadbot.robot.bus import Bus, servo_startup
 from quadbot.robot.bus.group_transfer import READ_TIMEOUT_PERIODS, GroupTransfer
 from quadbot.robot.bus.joint_map import JointMap
 from quadbot.robot.calibration import Calibration
+from quadbot.robot.guards.debounce import DEBOUNCE_S
 from quadbot.robot.host_watchdog import HostWatchdog, IsRunning
 from quadbot.robot.tick import PerJoint, ServoState
 from quadbot.robot.wiring import Wiring
 
 # Dividing by this gives exactly 10.1 for 101 counts, so a reading at a voltage limit is not beyond it.
 _COUNTS_PER_VOLT = round(1 / table.VOLTAGE_UNIT_V)
-# As in the loop. Retries must not carry a robot with a loose cable through its start.
-_LONGEST_SILENCE_S = 0.2
 
 
 class Servos:
@@ -34,7 +33,8 @@ class Servos:
     ) -> None:
         """`transfer` must have made one good read."""
         self.wiring = Wiring.of(robot)
-        self._transfer, self._bus = transfer, Bus(transfer.port, self.wiring, patience_s=_LONGEST_SILENCE_S)
+        # As patient as the loop: retries must not carry a robot with a loose cable through its start.
+        self._transfer, self._bus = transfer, Bus(transfer.port, self.wiring, patience_s=DEBOUNCE_S)
         self._joints = JointMap(calibration, robot)
         self._robot, self._oldest_firmware = robot, oldest_firmware
         self._timeout_s = READ_TIMEOUT_PERIODS * robot.control.period_s

@@ -14,13 +14,16 @@ _SLOW_SHARE = 0.4  # a joint that turns slower than this share of the fastest co
 _MOVED_BY = np.tile(np.tri(3), (2, 1))  # for each capsule's start and then each end, the joints that move it
 
 
+def capsule_ends_m(pose: LegPose) -> tuple[Floats, Floats]:
+    """Each leg's capsules' starts and then their ends (..., 4, 6, 3), and the radius at each (4, 6)."""
+    ends = np.concatenate([pose.place("start_m"), pose.place("end_m")], axis=-2)
+    return ends, np.tile(pose.links["radius_m"], 2)
+
+
 def depths_m(robot: Robot, pose: LegPose) -> tuple[Floats, Floats]:
     """How far each leg reaches below the torso's middle (..., 4), and that per radian (..., 4, 3)."""
-    ends = np.concatenate([pose.place("start_m"), pose.place("end_m")], axis=-2)
-    depths, blend_m = (
-        np.tile(pose.links["radius_m"], 2) - ends[..., 2],
-        _BLEND_LEG_LENGTHS * robot.leg_length_m,
-    )
+    ends, radii = capsule_ends_m(pose)
+    depths, blend_m = radii - ends[..., 2], _BLEND_LEG_LENGTHS * robot.leg_length_m
     shares = np.exp((depths - depths.max(axis=-1, keepdims=True)) / blend_m)
     shares /= shares.sum(axis=-1, keepdims=True)
     levers, axes = ends[..., None, :] - pose.joints_m[..., None, :, :], pose.axes[..., None, :, :]
@@ -37,8 +40,8 @@ def upward(roll_pitch_rad: ArrayLike) -> Floats:
 def lying_torques_nm(robot: Robot, angles_rad: Floats, roll_pitch_rad: ArrayLike) -> Floats:
     """What each joint (4, 3) would need to hold the weight on its leg's lowest part, at this tilt."""
     pose, up = LegPose(robot.link_table, angles_rad), upward(roll_pitch_rad)
-    ends = np.concatenate([pose.place("start_m"), pose.place("end_m")], axis=-2)
-    lowest = (ends[..., 2] - np.tile(pose.links["radius_m"], 2)).argmin(axis=1)
+    ends, radii = capsule_ends_m(pose)
+    lowest = (ends[..., 2] - radii).argmin(axis=1)
     points = ends[np.arange(len(ends)), lowest]
     around = np.cross(points - pose.centre_of_mass_m(robot.torso), up)
     around[:, 2] = 1

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from quadbot.model.kinematics import LegPose
 from quadbot.model.robot import Robot
 from quadbot.model.rotation import Floats
-from quadbot.robot.rising.statics import upward
+from quadbot.robot.rising.statics import capsule_ends_m, upward
 
 # It looks this far for a lower rest, so one that a small jolt would end does not hold it.
 _JOLT_RAD, _MOST_ROLLS = 0.1, 20
@@ -20,8 +20,8 @@ _CORNERS = np.array(list(product((-0.5, 0.5), repeat=3)))
 def greatest_tilt_rad(robot: Robot, poses_rad: Floats, roll_pitch_rad: ArrayLike) -> float:
     """On the way through poses (n, 12), from this roll and pitch. The floor is level."""
     pose, lying_rad, lowest_up = LegPose(robot.link_table, poses_rad), np.asarray(roll_pitch_rad), 1.0
-    ends_m = np.concatenate([pose.place("start_m"), pose.place("end_m")], axis=-2)
-    radii_m = np.r_[np.tile(pose.links["radius_m"], 2).ravel(), np.zeros(len(_CORNERS))]
+    ends_m, leg_radii_m = capsule_ends_m(pose)
+    radii_m = np.r_[leg_radii_m.ravel(), np.zeros(len(_CORNERS))]
     for legs_m, centre_m in zip(ends_m, pose.centre_of_mass_m(robot.torso), strict=True):
         to_centre_m = centre_m - np.vstack([*legs_m, _CORNERS * robot.torso.size_m])
         for _ in range(_MOST_ROLLS):
