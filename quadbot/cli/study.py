@@ -25,7 +25,8 @@ from quadbot.evolve.study_plan import (
 from quadbot.model.schema import convert
 
 _SETTING_FLAGS = ("robot", "engine", "generations", "population", "seed")
-_SHARED = ("switch_generation", "starts", "spare_reversals")  # by a treatment that is added later
+# A treatment that is added later shares these.
+_SHARED = ("switch_generation", "starts", "spare_reversals", "steady_after")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -64,7 +64,8 @@ _TASKS: dict[str, dict[str, Any]] = {
 _PAPER_HYBRID: dict[str, Any] = {"direct": {"adult_age": 0, "link_mutation": 0.001}}
 # The authors' code has no dead zone. The rest keeps luck out of the search, as docs/paper.md explains.
 _AUTHORS_CODE: dict[str, Any] = {
-    "generations": 500,
+    "generations": 625,
+    "steady_after": 500,
     "starts": 32,
     "spare_reversals": 120,
     "substrate": {"dead_zone": 0.0},

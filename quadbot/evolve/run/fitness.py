@@ -17,6 +17,8 @@ Fitness = Callable[[Robot, Outcomes], NDArray[np.floating]]
 EARLY_ENDING_SHARE = 0.3
 OVERLOAD_POWER = 4.0
 HEADING_SCALE_RAD = 0.5
+CUT_SHORT_SHARE, TILT_SCALE_RAD = 0.5, 0.2
+AIMED_PACE, PACE_POWER = 0.88, 6.0
 
 
 def built_in_score(
@@ -25,6 +27,8 @@ def built_in_score(
     """The task's score for outcomes[controller, world], in worlds that broadcast against them."""
     if settings.task == "commands":
         return command_scores(outcomes, score_terms(settings, worlds, generation)).mean(axis=1)
+    if settings.is_steadying(generation):
+        return lasting_run(settings, outcomes)
     return (paper_fitness if settings.task == "paper" else steady_walk)(settings.robot, outcomes)
 
 
@@ -41,6 +45,20 @@ def _authors_fitness(robot: Robot, outcomes: Outcomes) -> NDArray[np.floating]:
     too_many = outcomes["reversals"] > robot.trial.reversals_per_s * robot.trial.seconds
     earned = np.where(too_many, np.log2(0.001), squared_m2)
     return np.mean(np.logaddexp2(0, earned), axis=1)
+
+
+def lasting_run(settings: Settings, outcomes: Outcomes) -> NDArray[np.floating]:
+    """Mean metres at the end, discounted for an early ending and for coming near one.
+
+    Whether a chaotic trial ends early is mostly luck. Its tilt and its reversals tell the risk far sooner.
+    """
+    trial = settings.robot.trial
+    lasted, limit = outcomes["seconds"] / trial.seconds, trial.reversals_per_s * trial.seconds
+    allowed = np.interp(lasted, (0, 1), (settings.spare_reversals or limit, limit))
+    kept = np.maximum(outcomes["reversals"] / (AIMED_PACE * allowed), 1) ** -PACE_POWER
+    kept *= np.exp(-outcomes["rms_tilt_rad"] / TILT_SCALE_RAD)
+    kept *= np.where(outcomes["ending"] == Ending.TIME, 1, CUT_SHORT_SHARE * lasted)
+    return (np.hypot(outcomes["forward_m"], outcomes["sideways_m"]) * kept).mean(axis=1)
 
 
 def steady_walk(robot: Robot, outcomes: Outcomes) -> NDArray[np.floating]:

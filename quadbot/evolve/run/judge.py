@@ -56,7 +56,7 @@ class Judge:
     def champion(self, shortlist: Sequence[Candidate], generation: int) -> Candidate:
         """ODE's pick among the incumbent and the best of the last generation's leaders."""
         scorer, settings = self.scorer, self.scorer.settings
-        if settings.worlds and settings.engine != "ode":
+        if (settings.worlds or settings.is_steadying(generation)) and settings.engine != "ode":
             worlds = scorer.worlds(Purpose.SHORTLIST, generation, settings.judging.shortlist_worlds)
             scores = scorer.score(
                 self._run(shortlist, worlds, generation, settings.engine), worlds, generation

@@ -31,10 +31,9 @@ class NeatStage:
         self.generation, settings, scorer = generation, self.settings, self.scorer
         if settings.encoding == "hybrid" and generation == settings.switch_generation + 1:
             self._switch_to_direct()
-        genomes, worlds = (
-            self.population.ask(self._random()),
-            scorer.worlds(Purpose.SEARCH, generation, settings.worlds),
-        )
+        self.population.neat = settings.neat(generation)
+        genomes = self.population.ask(self._random())
+        worlds = scorer.worlds(Purpose.SEARCH, generation, settings.worlds)
         self._run(build_controllers(genomes, settings, generation), worlds)
         if settings.starts > 1:
             scores, nominal = score_from_starts(scorer, self.controllers, self.outcomes, generation)

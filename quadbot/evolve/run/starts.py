@@ -12,6 +12,8 @@ from quadbot.sim.worlds import nominal_world
 # The first landing is violent, and differs between the engines. Starts this far apart vary it as much.
 START_RAD = 0.05
 ROUNDS = ((16, 1), (4, 4))  # in each, so many of the best get so many more starts
+CHALLENGE_STARTS = 8
+RENEWED_SHARE = 0.25
 
 
 def was_run(outcomes: Outcomes) -> NDArray[np.bool_]:
@@ -25,11 +27,10 @@ def score_from_starts(
 
     A score is the mean over the controller's trials and one failed trial, so that few trials count for less.
     """
-    starts = scorer.settings.starts
-    worlds, random = np.repeat(nominal_world(scorer.settings.robot), starts), scorer.seed(Purpose.SEARCH, 0)
-    worlds["start_error_rad"][1:] = (
-        np.random.default_rng(random).uniform(-1, 1, (starts - 1, JOINTS)) * START_RAD
-    )
+    starts, steadying = scorer.settings.starts, scorer.settings.is_steadying(generation)
+    worlds = np.repeat(nominal_world(scorer.settings.robot), starts)
+    random = np.random.default_rng(scorer.seed(Purpose.SEARCH, generation if steadying else 0))
+    worlds["start_error_rad"][1:] = random.uniform(-1, 1, (starts - 1, JOINTS)) * START_RAD
     first_rows: dict[bytes, int] = {}
     originals = np.array([first_rows.setdefault(one.tobytes(), row) for row, one in enumerate(controllers)])
 
@@ -38,16 +39,33 @@ def score_from_starts(
         each[done] = scorer.score(outcomes[done][:, None], worlds[:1], generation)
         return (each.sum(axis=1) + each.min(initial=0)) / (done.sum(axis=1) + 1), each[:, 0]
 
-    for best, more in ROUNDS:
+    def ranked() -> list[int]:
+        return [row for row in np.argsort(-scores()[0], kind="stable") if originals[row] == row]
+
+    def has_starts_left(row: int) -> bool:
+        return not was_run(outcomes[row]).all()
+
+    def add_starts(chosen: list[int], more: int) -> None:
         done = was_run(outcomes).sum(axis=1)
-        ranked = np.argsort(-scores()[0], kind="stable")
-        chosen = [row for row in ranked if originals[row] == row and done[row] < starts][:best]
-        if chosen:
-            rows, places = np.transpose(
-                [(row, start) for row in chosen for start in range(done[row], starts)[:more]]
-            )
-            outcomes[rows, places] = scorer.run_task(controllers[rows], worlds, generation, world_of=places)[
-                :, 0
-            ]
+        if jobs := [(row, start) for row in chosen for start in range(done[row], starts)[:more]]:
+            rows, places = np.transpose(jobs)
+            new = scorer.run_task(controllers[rows], worlds, generation, world_of=places)
+            outcomes[rows, places] = new[:, 0]
             outcomes[:] = outcomes[originals]
+
+    if steadying:
+        _forget_oldest_starts(outcomes)
+    for best, more in ROUNDS:
+        add_starts(list(filter(has_starts_left, ranked()))[:best], more)
+    # Only the best genome is sure to survive, so a lucky newcomer must not take a proven one's place.
+    while steadying and has_starts_left(leader := ranked()[0]):
+        add_starts([leader], CHALLENGE_STARTS)
     return scores()
+
+
+def _forget_oldest_starts(outcomes: Outcomes) -> None:
+    """A genome that has had all its starts gets some anew. Or the luckiest would lead for ever."""
+    complete, starts = was_run(outcomes).all(axis=1), outcomes.shape[1]
+    renewed = int(RENEWED_SHARE * starts)
+    outcomes[complete, 1:] = np.roll(outcomes[complete, 1:], -renewed, axis=1)
+    outcomes[complete, starts - renewed :] = 0

@@ -2,9 +2,9 @@
 
 from typing import Annotated, Literal, get_args
 
-from msgspec.structs import force_setattr
+from msgspec.structs import force_setattr, replace
 
-from quadbot.evolve.settings.neat import MAX_POPULATION, MIN_POPULATION, Neat
+from quadbot.evolve.settings.neat import MAX_POPULATION, MIN_POPULATION, STEADYING, Neat
 from quadbot.evolve.settings.substrate import Substrate
 from quadbot.model.robot import Robot
 from quadbot.model.schema import Record, about, within
@@ -79,6 +79,9 @@ class Settings(Record, frozen=True, kw_only=True):
     spare_reversals: Annotated[
         int, within(0, 100_000, "The search stops a trial this far ahead of its reversals' pace; 0 never.")
     ] = 0
+    steady_after: Annotated[
+        int, within(0, MAX_GENERATIONS, "Later generations refine a gait until it lasts; 0 never.")
+    ] = 0
     switch_generation: Annotated[int, within(1, MAX_GENERATIONS, "The hybrid's last with CPPNs.")] = 500
     horizon: Annotated[int, within(1, MAX_GENERATIONS, "Where the schedules end. Extending keeps it.")] = 1000
     fitness: Annotated[str, about("The name of the fitness function.")] = BUILT_IN_FITNESS
@@ -102,6 +105,8 @@ class Settings(Record, frozen=True, kw_only=True):
             raise ValueError("only the encoding `es` can start from a gait. Leave out the encoding")
         if self.starts > 1 and (self.worlds or self.task != "paper" or self.substrate.kind != "paper"):
             raise ValueError("starts is for the paper's task and substrate, with worlds = 0. Give starts = 1")
+        if self.steady_after and self.starts == 1:
+            raise ValueError("steady_after needs several starts. Give steady_after = 0, or more starts")
         if self.direct.add_node or self.direct.add_link:
             raise ValueError("direct.add_node and direct.add_link must be 0, as the substrate is fixed")
         if self.generations * self.population > MAX_EVALUATIONS:
@@ -125,5 +130,9 @@ class Settings(Record, frozen=True, kw_only=True):
         first = self.cppn_generations
         return min(max(generation - first, 0) / max(self.horizon - first, 1), 1.0)
 
+    def is_steadying(self, generation: int) -> bool:
+        return 0 < self.steady_after < generation
+
     def neat(self, generation: int) -> Neat:
-        return self.direct if self.is_direct(generation) else self.cppn
+        neat = self.direct if self.is_direct(generation) else self.cppn
+        return replace(neat, **STEADYING) if self.is_steadying(generation) else neat

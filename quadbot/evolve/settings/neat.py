@@ -11,6 +11,18 @@ MIN_POPULATION, MAX_POPULATION = 2, 5_000
 FunctionName = Literal[
     "sigmoid", "sine", "cosine", "gaussian", "square", "absolute_root", "linear", "ones_complement"
 ]
+# After `steady_after`: one species, fewer parents, and small steps, as the authors' wreck nearly every gait.
+STEADYING = {
+    "pressure": 5.0,
+    "survival": 0.12,
+    "target_species": 1,
+    "threshold_step": 100.0,
+    "weight_mutation": 1.0,
+    "adult_age": 0,
+    "link_mutation": 0.15,
+    "power": 2.0,
+    "power_octaves": 6.0,
+}
 
 
 class Neat(Record, frozen=True, kw_only=True):
