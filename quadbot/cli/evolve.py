@@ -148,7 +148,8 @@ def _complete(writer: "RunWriter", workers: int | None) -> "Result":
                 in_ode = f", best {row.ode_distance_m:.2f} m in ODE"
             # The paper's task pays for distance in any direction.
             progress_made = f"{row.best_distance_m:.2f} m" if task == "paper" else f"{row.speed_m_s:.2f} m/s"
-            figures = f"score {row.best_score:.2f}, {progress_made}, {row.fall_rate:.0%} end early"
+            score = "steadying, score" if writer.settings.is_steadying(row.generation) else "score"
+            figures = f"{score} {row.best_score:.2f}, {progress_made}, {row.fall_rate:.0%} end early"
             ending = "; ODE picks the champion" if row.generation == total else ""
             update(row.generation, f"generation {row.generation}/{total}, {figures}{in_ode}{ending}")
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from quadbot.analysis.pages.cppn_chart import cppn_chart
-from quadbot.analysis.pages.run_charts import with_switch
+from quadbot.analysis.pages.run_charts import with_stages
 from quadbot.analysis.pages.weight_charts import weight_charts
 from quadbot.evolve.defaults import make_settings
 from quadbot.evolve.run_folder.records import Cppn, CppnLink, CppnNode
@@ -48,5 +48,5 @@ def test_a_large_cppns_nodes_are_labelled_and_apart():
 
 def test_a_hybrids_switch_is_marked_once_it_has_happened():
     settings = make_settings("paper", encoding="hybrid", generations=10)
-    assert with_switch({"layout": {}}, settings, 5) == {"layout": {}}
-    assert with_switch({"layout": {}}, settings, 6)["layout"]["shapes"][0]["x0"] == 5.5
+    assert with_stages({"layout": {}}, settings, 5) == {"layout": {}}
+    assert with_stages({"layout": {}}, settings, 6)["layout"]["shapes"][0]["x0"] == 5.5

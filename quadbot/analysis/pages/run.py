@@ -67,7 +67,7 @@ def write_run_page(folder: Path, path: Path) -> None:
         condition_headings=CONDITION_HEADINGS,
         command_range=gait.contract.command_range if gait else None,
         **{
-            name: chart and run_charts.with_switch(chart, run.settings, len(history))
+            name: chart and run_charts.with_stages(chart, run.settings, len(history))
             for name, chart in curves.items()
         },
     )

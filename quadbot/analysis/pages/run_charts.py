@@ -58,17 +58,29 @@ def species_chart(history: Sequence[Generation]) -> Chart:
     return _by_generation(lines, "individuals")
 
 
-def with_switch(chart: Chart, settings: Settings, generation: int) -> Chart:
-    """Mark where a hybrid left its CPPNs, once it has."""
+def with_stages(chart: Chart, settings: Settings, generation: int) -> Chart:
+    """Mark where a hybrid left its CPPNs, and where steadying began, once they have."""
     if settings.encoding == "hybrid" and generation > settings.switch_generation:
-        at = settings.switch_generation + 0.5
-        line = {"type": "line", "x0": at, "x1": at, "yref": "paper", "y0": 0, "y1": 1}
-        label = {"x": at, "yref": "paper", "y": 0, "xanchor": "left", "yanchor": "bottom", "showarrow": False}
-        chart["layout"] |= {
-            "shapes": [{**line, "line": {"dash": "dash", "width": 1.5, "color": "#1c2733"}}],
-            "annotations": [{**label, "text": "switch to direct encoding", "bgcolor": "#ffffffcc"}],
-        }
+        _mark(chart, settings.switch_generation, "switch to direct encoding", "bottom")
+    return with_steadying(chart, settings, generation)
+
+
+def with_steadying(chart: Chart, settings: Settings, generation: int) -> Chart:
+    if settings.is_steadying(generation):
+        _mark(chart, settings.steady_after, "steadying", "top")
     return chart
+
+
+def _mark(chart: Chart, after_generation: int, text: str, edge: str) -> None:
+    at, layout = after_generation + 0.5, chart["layout"]
+    line = {"type": "line", "x0": at, "x1": at, "yref": "paper", "y0": 0, "y1": 1}
+    label = {"x": at, "yref": "paper", "y": int(edge == "top"), "xanchor": "left", "yanchor": edge}
+    layout.setdefault("shapes", []).append(
+        {**line, "line": {"dash": "dash", "width": 1.5, "color": "#1c2733"}}
+    )
+    layout.setdefault("annotations", []).append(
+        {**label, "text": text, "showarrow": False, "bgcolor": "#ffffffcc"}
+    )
 
 
 def _engine_curves(history: Sequence[Generation], measure: str, engine: str) -> list[dict[str, Any]]:

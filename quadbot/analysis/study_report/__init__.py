@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from PIL.Image import Image
 
 from quadbot.analysis.pages import ENGINE_NAMES, Chart, write_page
+from quadbot.analysis.pages.run_charts import with_steadying
 from quadbot.analysis.pictures import film_strip
 from quadbot.analysis.study_report import charts
 from quadbot.analysis.study_report.figures import svg_figure
@@ -128,6 +129,7 @@ def _figures(
     searched, figures = ENGINE_NAMES[study.common.engine], {}
     for engine, by_pair in p_values.items():
         distances = charts.distance_chart(trials, in_ode=engine != study.common.engine)
+        with_steadying(distances, study.common, study.common.generations)
         figures[f"fig3-{engine}"] = f"Each generation's best, in {ENGINE_NAMES[engine]}", distances
         if by_pair:
             figures[f"fig3-p-{engine}"] = (

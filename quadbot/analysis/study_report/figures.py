@@ -27,7 +27,11 @@ def svg_figure(chart: Chart, title: str) -> bytes:
                 marker, dashes = "." if "marker" in line else "", _DASHES[line["line"]["dash"]]
                 axes.plot(line["x"], line["y"], marker + dashes, label=line["name"], linewidth=1.3, **style)
         for mark in layout.get("shapes", ()):
-            axes.axhline(mark["y0"], color=mark["line"]["color"], linestyle=":", linewidth=1)
+            draw, at = (axes.axvline, mark["x0"]) if mark["x0"] == mark["x1"] else (axes.axhline, mark["y0"])
+            draw(at, color=mark["line"]["color"], linestyle=_DASHES[mark["line"]["dash"]], linewidth=1)
+        for label in layout.get("annotations", ()):
+            where = axes.get_xaxis_transform()
+            axes.text(label["x"], label["y"], f" {label['text']}", transform=where, va=label["yanchor"])
         x_axis, y_axis = layout["xaxis"], layout["yaxis"]
         axes.set(xlabel=x_axis["title"]["text"], ylabel=y_axis["title"]["text"])
         axes.set(yscale=y_axis.get("type", "linear"), xlim=x_axis.get("range"), ylim=y_axis.get("range"))

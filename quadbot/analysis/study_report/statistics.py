@@ -161,9 +161,9 @@ def _measures(trial: TrialResult) -> dict[str, float]:
         "mean mutation effect": _mean(trial.mutation_effects),
         "mean size of a mutation's effect": _mean(np.abs(trial.mutation_effects)),
     }
-    counts = trial.crossover_counts
-    for span, part in (("last generation", shares(counts[-1])), ("whole run", shares(counts.sum(axis=0)))):
-        share = dict(zip(CROSSOVER_OUTCOMES, part, strict=True))
+    counts = trial.crossover_counts[trial.crossover_counts.any(axis=1)]
+    for span, part in (("last generation", counts[-1:]), ("whole run", counts)):
+        share = dict(zip(CROSSOVER_OUTCOMES, shares(part.sum(axis=0)), strict=True))
         measures[f"crossover between, {span}"] = share["between"]
         measures[f"crossover between or equal, {span}"] = share["between"] + share["equal"]
         measures[f"crossover better, {span}"] = share["better"]

@@ -104,7 +104,8 @@ def _read(treatment: Treatment, folder: Path, number: int) -> TrialResult:
         raise InputError(
             f"{run.path} is not finished. Continue with `quadbot study --out {folder} --resume`."
         )
-    robot, history, births = run.settings.robot, run.history(), run.births()
+    robot, history = run.settings.robot, run.history()
+    births = run.births()[: run.settings.steady_after or None]  # steadying has other scores and operators
     champion = read_controller(load_gait(run.path / CHAMPION))
     outcome, ticks = walk_in_ode(robot, champion)
     metrics = measure_gait(robot, with_footfalls(robot, ticks))
