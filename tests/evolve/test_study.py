@@ -10,9 +10,16 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 from distributed import LocalCluster
+from scipy.stats import mannwhitneyu
 
 from quadbot.analysis.study_report.findings import sample_warning, winners
-from quadbot.analysis.study_report.statistics import CHAMPION_MEASURE, RankSumTest, pairs, rank_sum_p
+from quadbot.analysis.study_report.statistics import (
+    CHAMPION_MEASURE,
+    RankSumTest,
+    higher_share,
+    pairs,
+    rank_sum_p,
+)
 from quadbot.cli.main import main
 from quadbot.evolve.lineage import Birth
 from quadbot.evolve.run import evolve
@@ -117,9 +124,13 @@ def test_no_report_hides_an_early_ending(tmp_path, capsys):
 
 
 def test_the_winner_may_be_the_second_treatment():
-    figures = {"first_mean": 1.0, "second_mean": 2.0, "p": 0.01, "engine": "ode"}
+    # One outlier lifts the first's mean, but the test judges ranks.
+    figures = {"first_mean": 2.1, "second_mean": 2.0, "p": 0.01, "engine": "ode", "first_higher": 0.2}
     (finding,) = winners([RankSumTest(first="a", second="b", measure=CHAMPION_MEASURE, **figures)])
-    assert finding == "b beats a: champions go 2.00 m against 1.00 m in ODE (p = 0.01)."
+    assert finding == (
+        "b beats a: champions go 2.00 m against 2.10 m in ODE, and further in 80% of the pairs of trials "
+        "(p = 0.01)."
+    )
     assert "significance" in sample_warning(3)
     assert "the paper's p" in sample_warning(4)
     assert sample_warning(20) is None
@@ -129,6 +140,11 @@ def test_the_rank_sum_test_gives_the_textbook_values():
     assert rank_sum_p([1, 2, 3], [4, 5, 6, math.nan]) == pytest.approx(2 / math.comb(6, 3))
     assert rank_sum_p([1, 1], [1, 1]) == 1
     assert math.isnan(rank_sum_p([math.nan], [1]))
+
+
+def test_the_share_of_higher_pairs_is_scipys_statistic():
+    first, second = np.random.default_rng(0).integers(0, 5, (2, 9, 20))
+    assert higher_share(first, second[:7]) == pytest.approx(mannwhitneyu(first, second[:7]).statistic / 63)
 
 
 def test_treatments_are_compared_when_one_thing_differs():

@@ -26,6 +26,7 @@ from quadbot.analysis.study_report.findings import (
 from quadbot.analysis.study_report.statistics import (
     RankSumTest,
     TreatmentSummary,
+    higher_share,
     p_by_generation,
     pairs,
     rank_sum_tests,
@@ -105,9 +106,9 @@ def _generations_ahead(
     trials: TrialsByTreatment, pair: Pair, p_values: NDArray[np.float64], engine: str, in_ode: bool
 ) -> Iterator[list[object]]:
     """A table row for each of the two: in how many generations it leads, at each significance level."""
-    means = {name: best_distances_m(trials[name], in_ode).mean(axis=0) for name in pair}
+    curves = {name: best_distances_m(trials[name], in_ode) for name in pair}
     for ahead, behind in (pair, pair[::-1]):
-        leading = p_values[means[ahead] > means[behind]]
+        leading = p_values[higher_share(curves[ahead], curves[behind]) > 0.5]
         counts = [int((leading < level).sum()) for level in (math.inf, SIGNIFICANT_P, PAPER_P)]
         yield [f"{ahead} ahead of {behind}", ENGINE_NAMES[engine], np.isfinite(p_values).sum(), *counts]
 

@@ -25,14 +25,16 @@ def winners(tests: Sequence[RankSumTest]) -> list[str]:
     for test in tests:
         if test.measure == CHAMPION_MEASURE:
             pair = [(test.first_mean, test.first), (test.second_mean, test.second)]
-            (far_m, ahead), (near_m, behind) = sorted(pair, reverse=True)
+            (ahead_m, ahead), (behind_m, behind) = pair if test.first_higher >= 0.5 else pair[::-1]
+            share = max(test.first_higher, 1 - test.first_higher)
             claim = (
                 f"{ahead} beats {behind}"
                 if test.p < SIGNIFICANT_P
                 else f"No winner between {ahead} and {behind}"
             )
             found.append(
-                f"{claim}: champions go {far_m:.2f} m against {near_m:.2f} m in ODE (p = {test.p:.2g})."
+                f"{claim}: champions go {ahead_m:.2f} m against {behind_m:.2f} m in ODE, and further in "
+                f"{share:.0%} of the pairs of trials (p = {test.p:.2g})."
             )
     return found
 

@@ -56,6 +56,7 @@ class RankSumTest(Record, frozen=True, kw_only=True):
     second_mean: float
     p: float
     engine: str  # in which the measure was taken
+    first_higher: float  # the share of pairs of trials, which is what the test judges
 
 
 def standard_error(values: ArrayLike) -> NDArray[np.float64]:
@@ -70,6 +71,16 @@ def rank_sum_p(first: ArrayLike, second: ArrayLike) -> float:
     if not all(map(len, known)):
         return math.nan
     return float(stats.mannwhitneyu(*known).pvalue) if np.ptp(np.concatenate(known)) else 1.0
+
+
+def higher_share(first: ArrayLike, second: ArrayLike) -> NDArray[np.float64]:
+    """How often a value along the first axis exceeds one of `second`. A tie or a NaN counts half.
+
+    This tells which sample a rank-sum test favours. The means can lie the other way round.
+    """
+    a, b = np.asarray(first, float), np.asarray(second, float)
+    margin = sum((value > b).sum(axis=0) - (value < b).sum(axis=0) for value in a)
+    return np.asarray(0.5 + margin / (2 * len(a) * len(b)))
 
 
 def least_p(trials: int) -> float:
@@ -139,6 +150,7 @@ def rank_sum_tests(study: Study, trials: TrialsByTreatment) -> list[RankSumTest]
         for measure in measures[first][0]:
             a, b = ([values[measure] for values in measures[name]] for name in (first, second))
             figures = {"first_mean": _mean(a), "second_mean": _mean(b), "p": rank_sum_p(a, b)}
+            figures["first_higher"] = float(higher_share(a, b))
             engine = "ode" if "ODE" in measure or measure == "coordination" else study.common.engine
             tests.append(RankSumTest(first=first, second=second, measure=measure, engine=engine, **figures))
     return tests
