@@ -1,4 +1,4 @@
-"""Remakes the pictures of paper.md from a finished study of `paper-code`."""
+"""Remakes the pictures of paper.md from finished studies of `paper-code` and `paper`."""
 
 import argparse
 import csv
@@ -42,9 +42,14 @@ def median_walk(folder: Path, treatment: Treatment) -> list[Image.Image]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("study", type=Path)
-    folder = parser.parse_args().study
-    for figure in (folder / "fig3-ode.svg", folder / "fig3-batch.svg", *folder.glob("fig[45]-*")):
+    parser.add_argument("code", type=Path, help="the study of paper-code")
+    parser.add_argument("text", type=Path, help="the study of paper")
+    options = parser.parse_args()
+    folder = options.code
+    for name in ("fig3-ode.svg", "fig3-batch.svg"):
+        shutil.copy(folder / name, IMAGES / f"paper-{name}")
+        shutil.copy(options.text / name, IMAGES / f"paper-text-{name}")
+    for figure in folder.glob("fig[45]-*"):
         shutil.copy(figure, IMAGES / f"paper-{figure.name}")
     walks = [median_walk(folder, treatment) for treatment in read_study(folder).treatments]
     frames = [Image.fromarray(np.hstack(side_by_side)) for side_by_side in zip(*walks, strict=True)]
