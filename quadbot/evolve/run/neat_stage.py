@@ -11,7 +11,7 @@ from quadbot.evolve.neat import Population, SpeciesRecords
 from quadbot.evolve.neat.genome import Genomes
 from quadbot.evolve.run.judge import Candidate, distinct
 from quadbot.evolve.run.scoring import Purpose, Scorer, fall_rate, mean_distance_m
-from quadbot.evolve.run.starts import score_from_starts, was_run
+from quadbot.evolve.run.starts import original_rows, score_from_starts, was_run
 from quadbot.evolve.substrate import as_direct, build_controllers, first_genomes
 from quadbot.model.controller import Controllers
 from quadbot.sim.trials import OUTCOME, Outcomes
@@ -107,9 +107,7 @@ class NeatStage:
         own_rows = count + np.arange(count)
         rows = own_rows
         if not settings.worlds and settings.task != "commands":  # in one fixed world, a copy needs no trial
-            first_rows: dict[bytes, int] = {}
-            both = enumerate(np.concatenate([self.controllers, controllers]))
-            rows = np.array([first_rows.setdefault(one.tobytes(), row) for row, one in both])[count:]
+            rows = original_rows(np.concatenate([self.controllers, controllers]))[count:]
         new = np.flatnonzero(rows == own_rows)
         parents = self.population.births["parents"][new]
         # Children of long-lived parents start first, so that few lanes idle while the last trials end.

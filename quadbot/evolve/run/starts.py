@@ -20,6 +20,12 @@ def was_run(outcomes: Outcomes) -> NDArray[np.bool_]:
     return np.asarray(outcomes["steps"] > 0)
 
 
+def original_rows(controllers: Controllers) -> NDArray[np.int64]:
+    """For each controller, the first row that holds the same one. A copy shares that row's trials."""
+    first_rows: dict[bytes, int] = {}
+    return np.array([first_rows.setdefault(one.tobytes(), row) for row, one in enumerate(controllers)])
+
+
 def score_from_starts(
     scorer: Scorer, controllers: Controllers, outcomes: Outcomes, generation: int
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
@@ -31,8 +37,7 @@ def score_from_starts(
     worlds = np.repeat(nominal_world(scorer.settings.robot), starts)
     random = np.random.default_rng(scorer.seed(Purpose.SEARCH, generation if steadying else 0))
     worlds["start_error_rad"][1:] = random.uniform(-1, 1, (starts - 1, JOINTS)) * START_RAD
-    first_rows: dict[bytes, int] = {}
-    originals = np.array([first_rows.setdefault(one.tobytes(), row) for row, one in enumerate(controllers)])
+    originals = original_rows(controllers)
 
     def scores() -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         done, each = was_run(outcomes), np.zeros(outcomes.shape)
